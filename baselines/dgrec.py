@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqbench.data.dataset import Ints, TrainingData
+from seqbench.data.dataset import Ints, Ragged, TrainingData
 from seqbench.model import CausalModel
 from seqbench.nn.friends import FriendSessions
-from seqbench.nn.histories import Histories, Windows, spans
+from seqbench.nn.histories import Histories, Windows
 from seqbench.nn.indexing import attention_pool, gather
 from seqbench.nn.layers import Dropout, Linear, tanh
 from seqbench.nn.recurrent import State, Timeline
@@ -52,10 +52,8 @@ class DgRec(CausalModel):
         else:
             own, friends = self._run(histories, at, sessions)
 
-        rows = histories.rows[at]
-        prefix = np.repeat(np.arange(len(at)), drawn.lengths[rows])
-        pair = friend[spans(drawn.offsets[rows], drawn.lengths[rows])]
-        offers = self.dropout(gather(friends, pair))
+        of_prefixes = Ragged(friend, drawn.offsets).only(histories.rows[at])
+        offers, prefix = self.dropout(gather(friends, of_prefixes.values)), of_prefixes.rows
         logits = (offers * gather(self.dropout(own), prefix)).sum(1)
         influence = attention_pool(logits, offers, prefix, len(at))
         return self.out(torch.cat([own, own + self.influence(influence).relu_()], 1))

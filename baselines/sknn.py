@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 from scipy import sparse
 
-from seqbench.data.dataset import Ints, Ragged, TrainingData
+from seqbench.data.dataset import Ints, Ragged, TrainingData, ranks, spans
 from seqbench.model import ModelConfig, SearchSpace
 from seqbench.nn.counting import CountingModel
-from seqbench.nn.histories import Histories, spans
+from seqbench.nn.histories import Histories
 
 
 class SknnConfig(ModelConfig):
@@ -31,7 +31,7 @@ class Sknn(CountingModel):
     def __init__(self, config: SknnConfig, data: TrainingData) -> None:
         super().__init__(config, data)
         items = data.sequences.items
-        age = np.argsort(np.argsort(-data.sequences.ends))
+        age = ranks(np.argsort(-data.sequences.ends))
         cells = np.ones(len(items.values)), (age[items.rows], items.values)
         self._items_of = sparse.csr_array(cells, (len(items), data.n_items)).sign()
         # A session in the pool is also among the latest `pool` of each item that it shares.

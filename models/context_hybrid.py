@@ -9,10 +9,10 @@ import torch
 from pydantic import NonNegativeInt
 from torch import Tensor, nn
 
-from seqbench.data.dataset import Ints, Need, Ragged, TrainingData
+from seqbench.data.dataset import Need, Ragged, TrainingData
 from seqbench.errors import InputError, unknown
 from seqbench.nn.attention import Attention, Layout, MultiHeadConfig, layouts
-from seqbench.nn.histories import Histories, spans
+from seqbench.nn.histories import Histories
 from seqbench.nn.indexing import gather, segment_mean
 from seqbench.nn.layers import ACTIVATIONS, Activation, Layer, LayerNorm, Linear, Table
 from seqbench.nn.pair_grid import PairGrid, PairGridConfig
@@ -73,7 +73,7 @@ class _ContextBranch(Layer):
     def _embed(self, histories: Histories) -> Tensor:
         if self._of_items is None:
             return self.values(histories.contexts[self._name])
-        bags = _rows(self._of_items, histories.items)
+        bags = self._of_items.only(histories.items)
         return segment_mean(self.values(bags.values), bags.rows, len(bags))
 
 
@@ -81,14 +81,9 @@ def _dealt_out(data: TrainingData, name: str, rng: np.random.Generator) -> Ragge
     """Each item gets another item's values, or for an event's context, a random event's."""
     of_items = data.contexts[name].of_items
     if of_items is not None:
-        return _rows(of_items, rng.permutation(data.n_items))
+        return of_items.only(rng.permutation(data.n_items))
     codes = rng.choice(data.sequences.event_contexts[name], data.n_items)
     return Ragged(codes, np.arange(data.n_items + 1))
-
-
-def _rows(table: Ragged, rows: Ints) -> Ragged:
-    lengths = table.offsets[rows + 1] - table.offsets[rows]
-    return Ragged.of_lengths(table.values[spans(table.offsets[rows], lengths)], lengths)
 
 
 class ContextHybrid(WindowedModel):

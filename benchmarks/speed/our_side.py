@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
-from seqbench.data.dataset import Dataset, Ints, Queries, Ragged
+from seqbench.data.dataset import Dataset, Ints, Queries, Ragged, spans
 from seqbench.evaluation.metrics import USUAL, RankedTargets
 from seqbench.evaluation.ranking import Ranker
 from seqbench.model import Model, NeuralModel
-from seqbench.nn.histories import Histories, spans
+from seqbench.nn.histories import Histories
 from seqbench.runner.registry import load_model
 from seqbench.training.machine import tuned_process
 from seqbench.training.run import build_model

@@ -16,8 +16,8 @@ from seqbench.data.dataset import (
     SplitKind,
     TrainingData,
     places,
+    spans,
 )
-from seqbench.nn.histories import spans
 
 N_ITEMS = 40
 N_USERS = 16

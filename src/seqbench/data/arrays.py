@@ -44,13 +44,6 @@ def firsts(keys: Ints) -> Mask:
     return first
 
 
-def ranks(order: Ints) -> Ints:
-    """The inverse of a permutation."""
-    rank = np.empty(len(order), dtype=np.int64)
-    rank[order] = np.arange(len(order))
-    return rank
-
-
 def numbering(chosen: Codes, size: int, otherwise: int = -1) -> Ints:
     """A look-up from each code below `size`, and from -1, to its place in `chosen`."""
     numbers = np.full(size + 1, otherwise, dtype=np.int64)

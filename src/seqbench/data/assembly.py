@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from seqbench.data.arrays import Codes, firsts, heads, numbering, pairs, ranks, runs
+from seqbench.data.arrays import Codes, firsts, heads, numbering, pairs, runs
 from seqbench.data.card import Card
 from seqbench.data.catalogue import describe_candidates, item_context, number_values
 from seqbench.data.dataset import (
@@ -19,6 +19,7 @@ from seqbench.data.dataset import (
     Sequences,
     TrainingData,
     places,
+    ranks,
 )
 from seqbench.data.log import EVENT_CONTEXT, ITEM_CONTEXT, PARTS, TEST, TRAIN, VALID, Log
 from seqbench.data.splits import edges

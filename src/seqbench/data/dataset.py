@@ -19,6 +19,20 @@ def places(lengths: Ints) -> Ints:
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
 
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """`range(start, start + length)` for each pair, joined."""
+    ends = np.cumsum(lengths)
+    shifts: Ints = np.repeat(starts - (ends - lengths), lengths)
+    return shifts + np.arange(len(shifts))
+
+
+def ranks(order: Ints) -> Ints:
+    """The inverse of a permutation."""
+    rank = np.empty(len(order), dtype=np.int64)
+    rank[order] = np.arange(len(order))
+    return rank
+
+
 @dataclass(frozen=True)
 class Ragged:
     """Rows of different lengths: row `r` is `values[offsets[r]:offsets[r + 1]]`."""
@@ -41,6 +55,10 @@ class Ragged:
     def rows(self) -> Ints:
         """The row of each value."""
         return np.repeat(np.arange(len(self)), self.lengths)
+
+    def only(self, rows: Ints) -> "Ragged":
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
+        return Ragged.of_lengths(self.values[spans(self.offsets[rows], lengths)], lengths)
 
 
 @dataclass(frozen=True)

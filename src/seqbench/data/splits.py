@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from seqbench.data.arrays import Codes, Mask, frequencies, ranks, runs
-from seqbench.data.dataset import Ints, places
+from seqbench.data.arrays import Codes, Mask, frequencies, runs
+from seqbench.data.dataset import Ints, places, ranks
 from seqbench.data.log import TEST, TRAIN, VALID, Log
 from seqbench.data.ordering import reorder, sort_by_end
 from seqbench.data.sections import Split, exact

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqbench.data.dataset import Ints, Queries, Ragged
+from seqbench.data.dataset import Ints, Queries, Ragged, spans
 from seqbench.model import Model
-from seqbench.nn.histories import Windows, spans
+from seqbench.nn.histories import Windows
 from seqbench.nn.indexing import gather, on_device_of
 
 _BLOCK_CELLS = 1 << 22
@@ -40,16 +40,15 @@ class Ranker:
     def ranks(self, queries: Queries) -> Ragged:
         """Each target's rank: the number of candidates that score at least as high."""
         targets = queries.targets
-        n_targets = targets.lengths
+        numbered = Ragged(np.arange(len(targets.values)), targets.offsets)
         # Nothing is kept per block: small leftovers between the blocks' scores fragment the heap.
         counts: Tensor | None = None
         for chosen, scores in self._blocks(queries, np.arange(len(queries))):
-            wanted = spans(targets.offsets[chosen], n_targets[chosen])
-            rows = np.repeat(np.arange(len(chosen)), n_targets[chosen])
+            wanted = numbered.only(chosen)
             if counts is None:
                 counts = scores.new_empty(len(targets.values), dtype=torch.int64)
-            at_least = _count_at_least(scores, rows, targets.values[wanted])
-            counts[on_device_of(counts, wanted)] = at_least.long()
+            at_least = _count_at_least(scores, wanted.rows, targets.values[wanted.values])
+            counts[on_device_of(counts, wanted.values)] = at_least.long()
         assert counts is not None
         return Ragged(_untie(counts.cpu().numpy(), targets.rows), targets.offsets)
 

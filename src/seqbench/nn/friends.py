@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqbench.data.dataset import NO_USER, Ints, Ragged, TrainingData, places
-from seqbench.nn.histories import spans
 
 _NEVER = np.iinfo(np.int64).max
 
@@ -14,12 +13,10 @@ class FriendSessions:
         assert data.friends is not None
         sequences = data.sequences
         followers, followees = data.friends[np.lexsort(data.friends.T[::-1])].T
-        # One more entry, for nobody: that is where the index NO_USER leads.
+        # One more row, and an empty one, for NO_USER.
         self._followees = Ragged.of_lengths(
             followees, np.bincount(followers, None, data.n_users + 1)
         )
-        self._first = self._followees.offsets[:-1]
-        self._counts = self._followees.lengths
 
         known = np.flatnonzero(sequences.users != NO_USER)
         self._stride = int(sequences.ends.max()) + 2
@@ -40,8 +37,8 @@ class FriendSessions:
 
         The draw depends on the key, the time and the friend alone, not on the rest of the batch.
         """
-        rows = np.repeat(np.arange(len(users)), self._counts[users])
-        friends = self._followees.values[spans(self._first[users], self._counts[users])]
+        followed = self._followees.only(np.where(users == NO_USER, len(self.latest), users))
+        rows, friends = followed.rows, followed.values
         visible = self._appears[friends] < times[rows]
         rows, friends = rows[visible], friends[visible]
         counts = np.bincount(rows, minlength=len(users))

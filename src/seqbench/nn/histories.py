@@ -10,14 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from seqbench.data.dataset import Ints, Queries, Sequences, places
-
-
-def spans(starts: Ints, lengths: Ints) -> Ints:
-    """`range(start, start + length)` for each pair, joined."""
-    ends = np.cumsum(lengths)
-    shifts: Ints = np.repeat(starts - (ends - lengths), lengths)
-    return shifts + np.arange(len(shifts))
+from seqbench.data.dataset import Ints, Queries, Sequences, places, spans
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from seqbench.data.dataset import NO_USER, Ints, Ragged, TrainingData
-from seqbench.nn.histories import spans
+from seqbench.data.dataset import NO_USER, Ints, Ragged, TrainingData, spans
 from seqbench.nn.indexing import distinct
 
 Kind = Literal["user", "item"]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqbench.data.dataset import Ints, places
+from seqbench.data.dataset import Ints, places, ranks
 from seqbench.nn.indexing import gather
 from seqbench.nn.layers import tanh
 
@@ -21,12 +21,11 @@ class Timeline:
 
     def __init__(self, lengths: Ints) -> None:
         running = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]
-        rank = np.argsort(np.argsort(-lengths, kind="stable"))
+        rank = ranks(np.argsort(-lengths, kind="stable"))
         self._sizes: list[int] = running.tolist()
         self._slots = (np.cumsum(running) - running)[places(lengths)] + np.repeat(rank, lengths)
-        self.order = np.empty_like(self._slots)
+        self.order = ranks(self._slots)
         """The events, time step by time step."""
-        self.order[self._slots] = np.arange(len(self._slots))
 
     def unroll(
         self, cell: Callable[[Tensor, State], State], inputs: Tensor, *widths: int

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqbench.data.dataset import Ints, Sequences, TrainingData, places
-from seqbench.nn.histories import Histories, Windows, spans
+from seqbench.data.dataset import Ints, Sequences, TrainingData, places, spans
+from seqbench.nn.histories import Histories, Windows
 
 
 @dataclass(frozen=True)
