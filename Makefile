@@ -38,7 +38,7 @@ speed: $(INSTALLED)
 # Stages a suite's results and report for a commit, with only those stored runs that they use.
 stage:
 	git add "results/$(SUITE)" "report/$(SUITE)"
-	grep -oE '"(run_id|checksum)": "[0-9a-f]+"' "results/$(SUITE)/manifest.json" | cut -d'"' -f4 \
+	grep -hoE '\b[0-9a-f]{16,}\b' "results/$(SUITE)/manifest.json" $(wildcard results/$(SUITE)/tuning.csv) \
 		| sort -u > "results/runs/work/$(SUITE).ids"
 	{ find results/runs -name '*.json' -o -name '*.npz' | grep -Ff "results/runs/work/$(SUITE).ids"; \
 		grep -lFf "results/runs/work/$(SUITE).ids" results/runs/datasets/*.card; } | xargs git add --force

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from .side import send
+from seqbench.runner.worker import thread_variables
 
-_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")}
+from .side import send
 
 
 class MeasurementError(Exception):
@@ -40,7 +40,7 @@ def started(
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         cwd=folder,
-        env={**os.environ, **_ONE_THREAD, **variables},
+        env={**os.environ, **thread_variables(1), **variables},
     )
 
     def ask(message: object) -> Any:

@@ -114,14 +114,18 @@ def tune(
     jobs: Jobs = None,
     device: Device = "cpu",
     scheduler: Scheduler = None,
+    model: Names = None,
+    dataset: Names = None,
 ) -> None:
     """Search hyper-parameters on validation, with equal budgets."""
     from seqbench.runner.compute import Compute, require_extra
 
     require_extra("optuna", "tune", "tune")
     from seqbench.runner import tuning
+    from seqbench.runner.selection import Selection
 
-    if not tuning.tune(suite, out, trials, Compute(jobs, device, scheduler), PlainConsole()):
+    selection, compute = Selection(model or (), dataset or ()), Compute(jobs, device, scheduler)
+    if not tuning.tune(suite, out, trials, selection, compute, PlainConsole()):
         raise typer.Exit(1)
 
 

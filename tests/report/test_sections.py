@@ -7,6 +7,8 @@ from tests.results.made_up import Suite, whole_suite
 from seqbench.report.document import Plot, Table
 from seqbench.report.figures.style import figure_files, model_styles
 from seqbench.report.formats.numbers import csv_table
+from seqbench.results.folder import ResultsFolder
+from seqbench.results.rows import TrialRow
 
 ROLES = {"ours": "proposed", "narm": "baseline", "pop": "yardstick"}
 
@@ -126,3 +128,20 @@ def test_seventeen_models_differ_in_colour_and_without_it():
     styles = model_styles(roles).values()
     assert len({style.color for style in styles}) == 17
     assert len({(style.marker, style.fillstyle) for style in styles}) == 17
+
+
+def test_tuning_marks_the_trial_in_the_main_table_even_if_it_is_not_the_best(
+    sections, small, tmp_path
+):
+    def trial(number, lr, valid, run_id, error=None):
+        key = {"dataset": "shop", "model": "ours", "metric": "HR@20", "trial": number}
+        return TrialRow(**key, params=f'{{"lr": {lr}}}', valid=valid, run_id=run_id, error=error)
+
+    trials = [trial(1, 1, 0.25, small.cells[0].run_id), trial(2, 2, 0.5, "other")]
+    ResultsFolder(tmp_path).write_rows(TrialRow, [*trials, trial(3, 3, None, None, "diverged")])
+    [table] = blocks(sections(small)["Tuning"], Table)
+    assert lines(table) == [
+        ["ours", "<lr: 1>", "HR@20", "0.2500"],
+        ["ours", "lr: 2", "HR@20", "0.5000"],
+        ["ours (failed)", "lr: 3", "HR@20", "–"],
+    ]

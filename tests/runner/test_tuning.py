@@ -72,3 +72,33 @@ def test_a_models_space_widens_to_hold_its_untuned_values():
     assert widened(space, start) == space | {"dim": (32, 64, 50), "lr": LogRange(0.001, 0.1)}
     first = Search(widened(space, start), start, budget=5).ask()
     assert (first["dim"], first["lr"]) == (50, 0.001)
+
+
+def test_searches_of_single_models_and_datasets_add_up_to_the_whole(project):
+    suite = project.suite(
+        datasets=["shop.toml", "twin"],
+        dataset={"twin": {"card": "shop.toml"}},
+        tuned="best.toml",
+        tune={"space": {"Tiny": {"dim": [2, 3]}, "Popular": {"max_length": [5, 9]}}},
+    )
+
+    def found():
+        trials = sorted(tuple(trial.values()) for trial in read_csv(TRIALS))
+        return trials, tomllib.loads(Path("best.toml").read_text())
+
+    project.command("tune", suite, "--dataset", "shop", "--model", "Tiny")
+    assert [trial[:2] for trial in found()[0]] == [("shop", "Tiny")] * 2
+    project.command("tune", suite, "--model", "Popular")
+    project.command("tune", suite, "--dataset", "twin")
+    in_parts = found()
+    TRIALS.unlink()
+    Path("best.toml").unlink()
+    project.command("tune", suite)
+    assert found() == in_parts and len(in_parts[0]) == 8
+
+
+def test_a_filter_cannot_tune_a_dataset_that_the_suite_leaves_at_its_defaults(project):
+    twin = {"twin": {"card": "shop.toml"}}
+    suite = project.suite(datasets=["shop.toml", "twin"], dataset=twin, tune={"datasets": ["shop"]})
+    status, printed = project.command("tune", suite, "--dataset", "twin")
+    assert status == 2 and "--dataset" in printed and not project.trained

@@ -56,6 +56,8 @@ class ResultsFolder:
 
     def rows(self, kind: type[AnyRow]) -> list[AnyRow]:
         path = self.path / kind.file
+        if kind.may_be_absent and not path.exists():
+            return []
         fields = kind.model_fields.items()
         optional = {name for name, field in fields if NoneType in get_args(field.annotation)}
         try:

@@ -12,6 +12,7 @@ Facet = Literal["history", "popularity", "target"]
 
 class Row(Record):
     file: ClassVar[str]
+    may_be_absent: ClassVar[bool] = False
     dataset: str
     model: str
 
@@ -120,3 +121,15 @@ class InflationRow(VariantRow):
     reported: float
     picked_on_test: float
     seeds: int
+
+
+class TrialRow(Row):
+    file = "tuning.csv"
+    may_be_absent = True
+    trial: int
+    params: str
+    """The fields that it sets, as JSON."""
+    metric: str
+    valid: float | None
+    run_id: str | None
+    error: str | None

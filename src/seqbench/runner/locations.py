@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import BaseFileLock
+
 from seqbench.errors import InputError, unknown
 from seqbench.runner.sources import package_folder
+from seqbench.runner.workspace import Workspace
 
 
 def builtin_suites() -> dict[str, Path]:
@@ -64,3 +67,7 @@ class Output:
     def work(self) -> Path:
         """Checkpoints, locks and logs. No finished run needs any of it."""
         return self.runs / "work"
+
+    def lock(self) -> BaseFileLock:
+        """Held while the suite's results or report are written."""
+        return Workspace(self.work).lock(f"suite-{self.suite}")

@@ -12,7 +12,6 @@ from seqbench.results import write_results
 from seqbench.results.folder import MANIFEST
 from seqbench.runner.locations import Output
 from seqbench.runner.store import Store
-from seqbench.runner.workspace import Workspace
 
 
 def settle(planned: Manifest, store: Store, errors: Mapping[str, str] | None = None) -> Manifest:
@@ -41,7 +40,7 @@ def announce(planned: Manifest, output: Output) -> None:
 
 def publish(planned: Manifest, output: Output, errors: Mapping[str, str]) -> tuple[Manifest, Path]:
     """Write the results and the report, and return the settled manifest and the report's page."""
-    with Workspace(output.work).lock(f"suite-{output.suite}"):
+    with output.lock():
         manifest = _write_results(planned, output, errors)
         _plan_file(output).unlink(missing_ok=True)
         return manifest, build_report(output.results, output.report)
@@ -54,7 +53,7 @@ def rebuild(output: Output) -> Path:
         stored = [file.parent.name for file in output.results.parent.glob(f"*/{MANIFEST}")]
         hint = f" ({unknown('suite', output.suite, stored)})" if stored else ""
         raise InputError(f"{output.results}: there are no results; `seqbench run` makes them{hint}")
-    with Workspace(output.work).lock(f"suite-{output.suite}"):
+    with output.lock():
         if plan_file.exists():
             _write_results(Manifest.model_validate_json(plan_file.read_bytes()), output, {})
         return build_report(output.results, output.report)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from seqbench.errors import InputError
 from seqbench.records import DEFAULT_VARIANT, AblationEntry, Cell, SweepEntry
-from seqbench.runner.matrix import pick
+from seqbench.runner.matrix import Matrix, pick
 from seqbench.runner.plan import Plan
 
 MAIN_TABLE = "main"
@@ -20,10 +20,15 @@ class Selection:
     seeds: Sequence[int] = ()
     experiments: Sequence[str] = ()
 
+    def model_names(self, matrix: Matrix) -> set[str]:
+        return {matrix.model(name).name for name in self.models or matrix.models}
+
+    def dataset_names(self, matrix: Matrix) -> set[str]:
+        return {matrix.block(name).name for name in self.datasets or matrix.blocks}
+
     def cells(self, plan: Plan) -> list[Cell]:
         manifest = plan.manifest
-        models = {plan.matrix.model(name).name for name in self.models}
-        datasets = {plan.matrix.block(name).name for name in self.datasets}
+        models, datasets = self.model_names(plan.matrix), self.dataset_names(plan.matrix)
         entries: list[AblationEntry | SweepEntry] = [*manifest.ablations, *manifest.sweeps]
         names = dict.fromkeys([MAIN_TABLE, *(entry.name for entry in entries)])
         for name in self.experiments:
@@ -32,8 +37,8 @@ class Selection:
         cells = [
             cell
             for cell in manifest.cells
-            if (not models or cell.model in models)
-            and (not datasets or cell.dataset in datasets)
+            if cell.model in models
+            and cell.dataset in datasets
             and (not self.seeds or cell.seed in self.seeds)
             and (
                 not self.experiments

@@ -3,81 +3,37 @@
 A trial is an ordinary run. So a search resumes by replaying itself against the store.
 """
 
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
-import pandas as pd
 import tomli_w
 from rich.console import Console
 
-from seqbench.data.dataset import Ragged
 from seqbench.errors import InputError
-from seqbench.evaluation.metrics import RankedTargets
 from seqbench.files import write_atomically
 from seqbench.records import DEFAULT_VARIANT
-from seqbench.results.spreadsheet import write_csv
+from seqbench.results.folder import ResultsFolder
+from seqbench.results.rows import TrialRow
 from seqbench.runner.compute import Compute
 from seqbench.runner.experiments import add_experiments
-from seqbench.runner.job import Job
 from seqbench.runner.locations import Output, locate_suite
-from seqbench.runner.matrix import Block, Matrix, ModelEntry, Variant, at, pick
-from seqbench.runner.plan import Data, make_job
+from seqbench.runner.matrix import Matrix, at, pick
+from seqbench.runner.plan import Data
 from seqbench.runner.search import Search, Space, widened
+from seqbench.runner.selection import Selection
 from seqbench.runner.store import Store
-from seqbench.runner.suite import Overrides, Params, Tuned
+from seqbench.runner.study import Study
+from seqbench.runner.suite import Params, Tuned
 from seqbench.settings import read_toml
 
 
-@dataclass
-class Trial:
-    params: Overrides
-    job: Job | None = None
-    score: float | None = None
-    error: str | None = None
-
-
-@dataclass
-class Study:
-    block: Block
-    data: Data
-    model: ModelEntry
-    search: Search
-    trials: list[Trial] = field(default_factory=list)
-
-    def propose(self, matrix: Matrix) -> Trial:
-        trial = Trial(self.search.ask())
-        self.trials.append(trial)
-        try:
-            config = self.block.config(self.model, trial.params)
-            variant = Variant(self.model, f"trial {len(self.trials)}", config, [])
-            trial.error = self.data.unfit_for(variant)
-        except InputError as error:
-            trial.error = str(error)
-        if not trial.error:
-            trial.job = make_job(matrix, self.block, self.data, variant, self.block.seeds[0])
-        return trial
-
-    def score(self, store: Store, errors: dict[str, str]) -> None:
-        trial, metric = self.trials[-1], self.block.metrics[0]
-        if trial.job and not store.finished(trial.job.run_id):
-            trial.error = errors[trial.job.run_id]
-        elif trial.job:
-            ranks, dataset = store.ranks(trial.job.run_id).valid, self.data.dataset
-            assert ranks is not None and dataset and dataset.valid
-            ranked = RankedTargets(Ragged(ranks, dataset.valid.targets.offsets))
-            trial.score = ranked.means([metric])[metric]
-        self.search.tell(trial.score)
-
-    @property
-    def best(self) -> Trial | None:
-        scored = [trial for trial in self.trials if trial.score is not None]
-        return max(scored, key=lambda trial: trial.score or 0, default=None)
-
-
 def tune(
-    suite: str | Path, out: Path, trials: int | None, compute: Compute, console: Console
+    suite: str | Path,
+    out: Path,
+    trials: int | None,
+    selection: Selection,
+    compute: Compute,
+    console: Console,
 ) -> bool:
     """Whether every search found a winner."""
     path = locate_suite(suite)
@@ -85,9 +41,12 @@ def tune(
     add_experiments(matrix)
     budget = trials or matrix.suite.tune.trials
     file = path.parent / matrix.suite.tuned if matrix.suite.tuned else output.results / "tuned.toml"
-    earlier = Tuned.parse(read_toml(file), str(file)) if file.exists() else Tuned()
+    results = ResultsFolder(output.results)
+    # A damaged file should stop the search before it trains.
+    _earlier_winners(file)
+    results.rows(TrialRow)
     with at(f"{path}: tune"):
-        studies = list(_studies(matrix, Store(output.runs), budget, console))
+        studies = list(_studies(matrix, selection, Store(output.runs), budget, console))
         if not studies:
             raise InputError("no model has a search space on a dataset with a validation part")
         matrix.count_cells(sum(study.search.budget for study in studies))
@@ -100,20 +59,27 @@ def tune(
             executor.run([job for study in active if (job := study.propose(matrix).job)])
             for study in active:
                 study.score(executor.store, executor.errors)
-    _write_trials(output.results / "tuning.csv", studies)
-    _write_winners(file, studies, earlier, matrix, console)
+    with output.lock():
+        _write_trials(results, studies)
+        _write_winners(file, studies, matrix, console)
     return all(study.best for study in studies)
 
 
-def _studies(matrix: Matrix, store: Store, budget: int, console: Console) -> Iterator[Study]:
+def _studies(
+    matrix: Matrix, selection: Selection, store: Store, budget: int, console: Console
+) -> Iterator[Study]:
     tuning = matrix.suite.tune
-    for block in map(matrix.block, tuning.datasets or matrix.blocks):
+    models, datasets = selection.model_names(matrix), selection.dataset_names(matrix)
+    blocks = [b for b in map(matrix.block, tuning.datasets or matrix.blocks) if b.name in datasets]
+    if not blocks:
+        raise InputError("its `datasets` hold none of those that --dataset names")
+    for block in blocks:
         data = Data.load(block.card, store)
         if not (data.dataset and data.has_valid):
             console.print(data.absent or f"{block.name}: skipped: it has no validation part")
             continue
-        given = dict(matrix.by_model(tuning.space, map(matrix.model, block.params)))
-        for name, choices in given.items():
+        wanted = [matrix.model(name) for name in block.params if name in models]
+        for name, choices in matrix.by_model(tuning.space, wanted):
             variant = block.variants[name, DEFAULT_VARIANT]
             space: Space = choices if tuning.space else variant.model.cls.search
             with at(name):
@@ -127,31 +93,21 @@ def _studies(matrix: Matrix, store: Store, budget: int, console: Console) -> Ite
                 yield Study(block, data, variant.model, search)
 
 
-def _write_trials(path: Path, studies: list[Study]) -> None:
-    rows = [
-        {
-            "dataset": study.block.name,
-            "model": study.model.name,
-            "trial": number,
-            "params": json.dumps(trial.params),
-            "metric": study.block.metrics[0],
-            "valid": trial.score,
-            "run_id": trial.job.run_id if trial.job else None,
-            "error": trial.error,
-        }
-        for study in studies
-        for number, trial in enumerate(study.trials, 1)
-    ]
-    write_csv(path, pd.DataFrame(rows))
+def _earlier_winners(file: Path) -> Tuned:
+    return Tuned.parse(read_toml(file), str(file)) if file.exists() else Tuned()
 
 
-def _write_winners(
-    file: Path, studies: list[Study], earlier: Tuned, matrix: Matrix, console: Console
-) -> None:
+def _write_trials(results: ResultsFolder, studies: list[Study]) -> None:
+    searched = {(study.block.name, study.model.name) for study in studies}
+    kept = [row for row in results.rows(TrialRow) if (row.dataset, row.model) not in searched]
+    results.write_rows(TrialRow, kept + [row for study in studies for row in study.rows()])
+
+
+def _write_winners(file: Path, studies: list[Study], matrix: Matrix, console: Console) -> None:
     """What an earlier search found stays, where this one finds nothing and the suite can use it."""
     winners: dict[str, Params] = {
         name: {model: best for model, best in each.params.items() if model in matrix.models}
-        for name, each in earlier.dataset.items()
+        for name, each in _earlier_winners(file).dataset.items()
         if name in matrix.blocks
     }
     for study in studies:

@@ -19,7 +19,6 @@ from typing import IO
 
 from seqbench.runner.job import Job, Outcome
 
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # A huge catalogue's tensors are mapped afresh at each step, at thrice the cost in small pages.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 # Ctrl-C reaches the whole process group, but only the parent should answer it.
@@ -27,6 +26,10 @@ _START = (
     "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "
     "from seqbench.runner.worker import serve; serve()"
 )
+
+
+def thread_variables(threads: int) -> dict[str, str]:
+    return {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Worker:
     """The parent's end of one such process."""
 
     def __init__(self, threads: int) -> None:
-        environment = dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        environment = thread_variables(threads)
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START],

@@ -12,6 +12,7 @@ from seqbench.report.sections import (
     provenance,
     sweeps,
     training,
+    tuning,
     verdicts,
 )
 from seqbench.report.suite import Suite
@@ -22,6 +23,7 @@ _ORDER = (
     inflation,
     ablations,
     sweeps,
+    tuning,
     training,
     cost,
     breakdowns,
