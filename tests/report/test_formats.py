@@ -49,6 +49,7 @@ def compile_latex(body, folder):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-1500:]
+    return done.stdout
 
 
 @pytest.mark.parametrize("name", ["index.html", "README.md"])
@@ -93,3 +94,14 @@ def test_latex_bears_any_character_at_the_start_of_a_row(tmp_path):
     rows = [[Text(name), Text(name, name, mark="best")] for name in names]
     table = Table("odd", "".join(names[-7:]), [Column("a"), Column("b", "prose")], [rows])
     compile_latex(latex.latex_table(table, "%"), tmp_path)
+
+
+@needs_latex
+@pytest.mark.parametrize("words", [1, 40])
+def test_a_long_table_goes_on_over_several_pages_and_loses_no_row(tmp_path, words):
+    rows = [[Text(f"row{n}."), Text("dim = 64, " * words)] for n in range(90)]
+    table = Table("long", "", [Column("a"), Column("b", "prose")], [rows[:50], rows[50:]])
+    source = latex.latex_table(table, "Configs")
+    assert re.findall(r"row(\d+)", source) == [str(n) for n in range(90)]
+    assert source.count("\\label") == 1
+    assert "Float too large" not in compile_latex(source, tmp_path)

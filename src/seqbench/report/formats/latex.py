@@ -1,12 +1,14 @@
-"""A table as a LaTeX float that needs only the booktabs package."""
+"""A table as LaTeX floats, one per page that it fills, which need only the booktabs package."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 from seqbench.report.document import Table, Text, one_line
 
 _COLUMN_CHARACTERS, _PAGE_CHARACTERS = 56, 115  # in the small font of a two-column paper
+_PAGE_LINES, _ARTICLE_CHARACTERS = 40, 75  # of a one-column article, the smallest page in use
 _MARKS = {"best": r"\textbf{{{}}}", "second": r"\underline{{{}}}"}
 _SYMBOLS = {
     **{char: rf"\{char}" for char in "&%$#_{}"},
@@ -40,20 +42,40 @@ def latex_table(table: Table, title: str) -> str:
     header = [
         _heading(column.name, width) for column, width in zip(table.columns, widths, strict=True)
     ]
-    body = [_row(header), *(_rows(group) for group in table.groups if group)]
-    lines = [
-        rf"\begin{{{environment}}}",
-        r"\centering" + (r"\scriptsize\setlength\tabcolsep{3pt}" if tight else r"\small"),
-        rf"\caption{{{quote(f'{title}. {table.caption}')}}}\smallskip",
-        rf"\label{{tab:{table.name}}}",
-        rf"\begin{{tabular}}{{{_alignment(table, widths)}}}",
-        r"\toprule",
-        "\n\\midrule\n".join(body),
-        r"\bottomrule",
-        r"\end{tabular}",
-        rf"\end{{{environment}}}",
-    ]
-    return "\n".join(lines) + "\n"
+    floats = []
+    for page, groups in enumerate(_pages(table, _prose_share(table, widths))):
+        caption = f"{title}, continued." if page else f"{title}. {table.caption}"
+        floats += [
+            rf"\begin{{{environment}}}",
+            r"\centering" + (r"\scriptsize\setlength\tabcolsep{3pt}" if tight else r"\small"),
+            rf"\caption{{{quote(caption)}}}\smallskip",
+            *([] if page else [rf"\label{{tab:{table.name}}}"]),
+            rf"\begin{{tabular}}{{{_alignment(table, widths)}}}",
+            r"\toprule",
+            "\n\\midrule\n".join([_row(header), *(_rows(group) for group in groups if group)]),
+            r"\bottomrule",
+            r"\end{tabular}",
+            rf"\end{{{environment}}}",
+        ]
+    return "\n".join(floats) + "\n"
+
+
+def _pages(table: Table, prose_share: float) -> list[list[list[Sequence[Text]]]]:
+    """The groups of rows on each page. A float that is too tall loses its last rows."""
+    prose = [place for place, column in enumerate(table.columns) if column.kind == "prose"]
+    width = int(prose_share * _ARTICLE_CHARACTERS)
+    pages: list[list[list[Sequence[Text]]]] = [[]]
+    used = 0
+    for group in table.groups:
+        pages[-1].append([])
+        for row in group:
+            lines = max([1, *(len(textwrap.wrap(row[place].written(), width)) for place in prose)])
+            if used and used + lines > _PAGE_LINES:
+                pages.append([[]])
+                used = 0
+            pages[-1][-1].append(row)
+            used += lines
+    return pages
 
 
 def quote(text: str) -> str:
@@ -69,13 +91,18 @@ def _character(char: str) -> str:
     return rf"\ifdefined\Umathchar {char}\else{{[U+{ord(char):04X}]}}\fi{{}}"
 
 
-def _alignment(table: Table, widths: Sequence[int]) -> str:
+def _prose_share(table: Table, widths: Sequence[int]) -> float:
     """Prose wraps, in the room that the other columns leave."""
     kinds = [column.kind for column in table.columns]
     used = sum(width + 3 for width, kind in zip(widths, kinds, strict=True) if kind != "prose")
-    share = max(0.9 - used / _PAGE_CHARACTERS, 0.2) / max(kinds.count("prose"), 1)
-    letters = {"name": "l", "number": "r", "prose": rf"p{{{share:.2f}\linewidth}}"}
-    return "".join(letters[kind] for kind in kinds)
+    return max(0.9 - used / _PAGE_CHARACTERS, 0.2) / max(kinds.count("prose"), 1)
+
+
+def _alignment(table: Table, widths: Sequence[int]) -> str:
+    prose = rf"p{{{_prose_share(table, widths):.2f}\linewidth}}"
+    return "".join(
+        {"name": "l", "number": "r", "prose": prose}[each.kind] for each in table.columns
+    )
 
 
 def _width(heading: str, cells: Iterable[Text]) -> int:
