@@ -9,6 +9,7 @@ from seqbench.data.dataset import Ints
 
 DEFAULT_VARIANT = "default"
 CASE_TOP_K = 16
+CASE_HISTORY = 20
 
 
 class Record(BaseModel):
@@ -92,6 +93,9 @@ class Case(Record):
 
     query: int
     history: list[str]
+    """Its last `CASE_HISTORY` items, so that published results hold no user's whole log."""
+    earlier: int = 0
+    """How many items precede those."""
     targets: list[str]
 
 

@@ -81,3 +81,14 @@ def test_describe_and_list_print_their_tables(capsys):
     printed = " ".join(capsys.readouterr().out.split())
     for text in "test queries 51", "(as read) 888", "ties in time", "tmall user-time needs a login":
         assert text in printed
+
+
+def test_the_stored_case_holds_only_the_end_of_a_long_history(tmp_path):
+    events = "".join(f"{session},i{item}\n" for session in range(10) for item in range(30))
+    (tmp_path / "long.csv").write_text(f"session,item\n{events}")
+    columns = 'columns = { session = "session", item = "item" }'
+    (tmp_path / "long.toml").write_text(f'[events]\nfile = "long.csv"\n{columns}\n')
+    card = load_card("long.toml", tmp_path)
+    case = dataset_record(card, load_dataset(card)).case
+    assert case.history == [f"i{item}" for item in range(9, 29)]
+    assert (case.earlier, case.targets) == (9, ["i29"])

@@ -6,7 +6,7 @@ from seqbench.data.arrays import pairs
 from seqbench.data.card import Card
 from seqbench.data.dataset import Dataset, places
 from seqbench.data.loading import profile_of
-from seqbench.records import Case, DatasetRecord, QueryFacts
+from seqbench.records import CASE_HISTORY, Case, DatasetRecord, QueryFacts
 
 
 def dataset_record(card: Card, dataset: Dataset) -> DatasetRecord:
@@ -15,12 +15,18 @@ def dataset_record(card: Card, dataset: Dataset) -> DatasetRecord:
     history = test.sequences.items.values[start : start + test.length[query]]
     targets = test.targets.values[test.targets.offsets[query] : test.targets.offsets[query + 1]]
     ids, profile = dataset.item_ids, profile_of(card, dataset)
+    case = Case(
+        query=query,
+        history=ids[history[-CASE_HISTORY:]].tolist(),
+        earlier=max(len(history) - CASE_HISTORY, 0),
+        targets=ids[targets].tolist(),
+    )
     return DatasetRecord(
         checksum=dataset.checksum,
         split=card.split.kind,
         statistics=profile.statistics,
         findings=profile.findings,
-        case=Case(query=query, history=ids[history].tolist(), targets=ids[targets].tolist()),
+        case=case,
     )
 
 

@@ -1,6 +1,6 @@
 """One test query, and what each model makes of it."""
 
-from seqbench.records import CASE_TOP_K, Case
+from seqbench.records import CASE_HISTORY, CASE_TOP_K, Case
 from seqbench.report.cells import amount
 from seqbench.report.document import Block, Column, Note, Section, Table, Text, Topic
 from seqbench.report.suite import Suite
@@ -8,7 +8,6 @@ from seqbench.report.suite import Suite
 _INTRODUCTION = (
     "One test query, drawn by seed and never by outcome. It illustrates, and proves nothing."
 )
-_LISTED = 20
 
 
 def section(suite: Suite) -> Section:
@@ -41,12 +40,13 @@ def _blocks(suite: Suite, dataset: str, case: Case) -> list[Block]:
         suite.by_role(rows),
     )
     return [
-        Note(f"History, oldest first: {_listed(case.history)}"),
+        Note(f"History, oldest first: {_listed(case.history, case.earlier)}"),
         Note(f"True next {'items' if several else 'item'}: {_listed(case.targets)}"),
         table,
     ]
 
 
-def _listed(items: list[str]) -> str:
-    left_out = [f"{len(items) - _LISTED:,} others"] if len(items) > _LISTED else []
-    return ", ".join(left_out + items[-_LISTED:])
+def _listed(items: list[str], earlier: int = 0) -> str:
+    shown = items[-CASE_HISTORY:]
+    left_out = earlier + len(items) - len(shown)
+    return ", ".join([f"{left_out:,} others", *shown] if left_out else shown)
