@@ -5,6 +5,7 @@ import pandas as pd
 
 from seqbench.data.arrays import Codes, heads, pairs, runs
 from seqbench.data.card import Card
+from seqbench.data.dataset import spans
 from seqbench.data.log import Log
 
 
@@ -38,8 +39,7 @@ def sort_by_end(log: Log) -> None:
 def reorder(log: Log, order: Codes) -> None:
     """Move whole sequences, and number them from 0."""
     starts, lengths = (each[order] for each in runs(log["sequence"]))
-    shifts = starts - (np.cumsum(lengths) - lengths)
-    log.take(np.arange(len(log.events)) + np.repeat(shifts, lengths))
+    log.take(spans(starts, lengths))
     log.events["sequence"] = np.repeat(np.arange(len(order), dtype=np.int32), lengths)
 
 

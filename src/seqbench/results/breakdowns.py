@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from seqbench.data.arrays import Mask
 from seqbench.data.dataset import Ints, Ragged
 from seqbench.evaluation.metrics import RankedTargets
 from seqbench.records import DEFAULT_VARIANT, QueryFacts
 from seqbench.results.rows import BreakdownRow, Facet
 from seqbench.results.runs import DatasetRuns, distinct
-
-Mask = NDArray[np.bool_]
 
 
 def breakdown_rows(data: DatasetRuns) -> Iterator[BreakdownRow]:
