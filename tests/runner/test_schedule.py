@@ -31,3 +31,14 @@ def test_each_model_is_timed_once_and_then_the_slowest_goes_first(project, slow,
     assert schedule.advance(first[slow], 0.5) == pytest.approx(45 / 300)
     assert schedule.advance(first[quick], 1) == pytest.approx(55 / 300)
     assert schedule.advance(first[slow], 1) == pytest.approx(100 / 300)
+
+
+def test_a_running_job_s_pace_replaces_the_guess_but_not_a_measurement(project):
+    plan = plan_suite(project.suite(models=["narm", "srgnn"], seeds=[0]), Path())
+    schedule = Schedule(list(plan.jobs.values()), plan.datasets, known=[])
+    timed, resumed = schedule.take(), schedule.take()
+    schedule.learn(timed, taking(30))
+    for job in (timed, resumed):
+        schedule.watch(job, 0.5, now=100)
+        schedule.watch(job, 0.6, now=109)
+    assert schedule.advance(timed, 1) == pytest.approx(30 / (30 + 90))

@@ -53,6 +53,8 @@ class Display:
             if run_id not in self._running:
                 self._running[run_id] = self._bars.add_task(job.label, total=1, left="")
                 self._starts[run_id] = now
+            if share:
+                self.schedule.watch(job, share, now)
             left = _time_left(self._starts[run_id], share)
             self._bars.update(self._running[run_id], completed=share, left=left)
             overall = self._refresh(self.schedule.advance(job, share))

@@ -21,6 +21,7 @@ class _Kind:
 
     epoch_seconds: float = 0
     tried: bool = False
+    timed: bool = False
     waiting: deque[Job] = field(default_factory=deque)
     """Longest first."""
     epochs: float = 0
@@ -44,6 +45,7 @@ class Schedule:
         self.jobs = jobs
         self._kinds: dict[tuple[str, str], _Kind] = defaultdict(_Kind)
         self._shares: dict[str, float] = {}
+        self._first_reports: dict[str, tuple[float, float]] = {}
         self._lock = threading.Lock()
         for job in sorted(jobs, key=lambda job: -_epochs(job.config)):
             kind = self._kind(job)
@@ -65,6 +67,13 @@ class Schedule:
 
     def learn(self, job: Job, measured: Measurements) -> None:
         _learn(self._kind(job), job.config, measured)
+
+    def watch(self, job: Job, share: float, now: float) -> None:
+        """Until a run of its kind ends, a job's pace stands in for the guess."""
+        # A resumed run starts far along, so the pace counts from its first report.
+        start, started = self._first_reports.setdefault(job.run_id, (share, now))
+        if share > start and not (kind := self._kind(job)).timed:
+            kind.epoch_seconds = (now - started) / (share - start) / _epochs(job.config)
 
     def advance(self, job: Job, share: float) -> float:
         """Note that `share` of a job is done, and return the share of all the work."""
@@ -88,4 +97,5 @@ def _learn(kind: _Kind, config: Mapping[str, object], measured: Measurements) ->
     """Per configured epoch, which allows for early stopping."""
     training = sum(epoch.seconds + measured.eval_seconds for epoch in measured.epochs)
     seconds = measured.setup_seconds + training + measured.eval_seconds
-    kind.epoch_seconds, kind.tried = seconds / _epochs(config), True
+    kind.epoch_seconds = seconds / _epochs(config)
+    kind.tried = kind.timed = True
