@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from seqbench.data.dataset import Ints
 
 DEFAULT_VARIANT = "default"
+NOT_RUN_YET = "not run yet"
 CASE_TOP_K = 16
 CASE_HISTORY = 20
 

@@ -145,3 +145,20 @@ def test_tuning_marks_the_trial_in_the_main_table_even_if_it_is_not_the_best(
         ["ours", "lr: 2", "HR@20", "0.5000"],
         ["ours (failed)", "lr: 3", "HR@20", "–"],
     ]
+
+
+def test_an_unfinished_ablation_gets_no_figure_and_its_claim_keeps_the_papers_digits(
+    sections,
+):
+    suite = Suite(ROLES)
+    suite.add_dataset("shop", metrics=["HR@20"])
+    suite.add_skill("ours", 1, seeds=[0])
+    suite.add_cell("ours", 1, "missing")
+    suite.add_cell("ours", 0, "missing", "worse")
+    suite.add_ablation("parts", "ours", ["worse"])
+    suite.add_claim("ours", "ours/worse", gain=0.0245)
+    found = sections(suite)
+    assert not blocks(found["Ablations and controls"], Plot)
+    assert [plot.name for plot in blocks(found["Training"], Plot)] == ["training shop"]
+    [table] = found["Verdicts"].topics[0].blocks
+    assert lines(table) == [["ours > worse", "HR@20", "not run", "+2.45%", "–", "–"]]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from seqbench.records import Cell, ClaimEntry, DatasetEntry, Manifest
+from seqbench.records import NOT_RUN_YET, Cell, ClaimEntry, DatasetEntry, Manifest
 from seqbench.results.rows import ClaimRow
 from seqbench.results.runs import DatasetRuns, side_named
 from seqbench.stats.gain import gain_interval, relative_gain
@@ -59,7 +59,7 @@ def _without_runs(lacking: Mapping[str, list[Cell]], entry: DatasetEntry) -> dic
         if "finished" in statuses:
             return {"verdict": "not run", "note": f"{name} is scored on validation only"}
         if "failed" not in statuses:
-            reason = next((cell.reason for cell in cells if cell.reason), "no run yet")
+            reason = next((cell.reason for cell in cells if cell.reason), NOT_RUN_YET)
             return {"verdict": "not run", "note": entry.absent or f"{name}: {reason}"}
     return _inconclusive("seeds", f"no finished seed of {' and '.join(lacking)}: the runs failed")
 

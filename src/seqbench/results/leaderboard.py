@@ -16,18 +16,20 @@ def print_leaderboard(folder: Path) -> None:
     results = ResultsFolder(folder)
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     summary = [row for row in results.rows(SummaryRow) if row.variant == DEFAULT_VARIANT]
-    for entry in results.manifest().datasets:
+    manifest = results.manifest()
+    counting = {cell.model for cell in manifest.cells if cell.counts_only}
+    for entry in manifest.datasets:
         title = dataset_title(entry.name, entry.substitute_for)
         if rows := [row for row in summary if row.dataset == entry.name]:
             console.print(f"\n{title}: test, mean ± standard deviation over seeds", style="bold")
-            console.print(_table(entry, rows), soft_wrap=False)
+            console.print(_table(entry, rows, counting), soft_wrap=False)
         else:
             console.print(f"\n{title}: {entry.absent or 'no finished run'}")
     if claims := results.rows(ClaimRow):
         console.print(f"\nClaims: {', '.join(text for _, text in tally(claims))}")
 
 
-def _table(entry: DatasetEntry, rows: list[SummaryRow]) -> Table:
+def _table(entry: DatasetEntry, rows: list[SummaryRow], counting: set[str]) -> Table:
     columns = [Column(name, overflow="fold") for name in ["model", *entry.metrics, "seeds"]]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
     means = {(row.model, row.metric): row.mean for row in rows}
@@ -35,5 +37,6 @@ def _table(entry: DatasetEntry, rows: list[SummaryRow]) -> Table:
     for row in sorted(ranked, key=lambda row: -row.mean):
         first, *others = (f"{means[row.model, metric]:.4f}" for metric in entry.metrics)
         spread = f" ± {row.std:.4f}" if row.std else ""
-        table.add_row(row.model, first + spread, *others, str(row.seeds))
+        seeds = "–" if row.model in counting else str(row.seeds)
+        table.add_row(row.model, first + spread, *others, seeds)
     return table

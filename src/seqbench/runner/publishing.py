@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seqbench.errors import InputError, unknown
 from seqbench.files import write_atomically
-from seqbench.records import Cell, Manifest
+from seqbench.records import NOT_RUN_YET, Cell, Manifest
 from seqbench.report import build_report
 from seqbench.results import write_results
 from seqbench.results.folder import MANIFEST
@@ -25,7 +25,7 @@ def settle(planned: Manifest, store: Store, errors: Mapping[str, str] | None = N
         if run and run.measurements:
             return cell.model_copy(update={"status": "finished", "reason": None})
         error = (errors or {}).get(cell.run_id, run.error if run else None)
-        status, reason = ("failed", error) if error else ("missing", cell.reason or "not run yet")
+        status, reason = ("failed", error) if error else ("missing", cell.reason or NOT_RUN_YET)
         run_id = run.run_id if run else None
         return cell.model_copy(update={"status": status, "reason": reason, "run_id": run_id})
 

@@ -1,12 +1,13 @@
 """Finished runs on disk, under `results/runs/`. Reading them needs no torch."""
 
+import lzma
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
-from zipfile import BadZipFile
+from zipfile import ZIP_DEFLATED, ZIP_LZMA, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from seqbench.files import write_atomically
 from seqbench.records import DatasetRecord, QueryFacts, Ranks, Record, RunRecord
 
 Arrays = TypeVar("Arrays", Ranks, QueryFacts)
+
+_LZMA_BYTES = 1 << 20  # it saves an eighth on ranks, but is too slow for large arrays
 
 
 class UnreadableError(InputError):
@@ -82,7 +85,7 @@ def _reading(path: Path) -> Iterator[Path]:
         yield path
     except OSError as error:
         raise UnreadableError(f"{path}: {error.strerror}; `seqbench run` restores it") from None
-    except (ValueError, TypeError, EOFError, BadZipFile, zlib.error):
+    except (ValueError, TypeError, EOFError, BadZipFile, zlib.error, lzma.LZMAError):
         raise UnreadableError(
             f"{path}: damaged, or from a later release; `seqbench run` restores it"
         ) from None
@@ -104,9 +107,10 @@ def _read_arrays(kind: type[Arrays], path: Path) -> Arrays:
 
 def _write_arrays(arrays: Ranks | QueryFacts, path: Path) -> None:
     present = {name: array for name, array in vars(arrays).items() if array is not None}
-    narrow = {
-        name: array.astype(np.min_scalar_type(-1 - np.abs(array).max(initial=0)))
-        for name, array in present.items()
-    }
-    with write_atomically(path) as file:
-        np.savez_compressed(file, **narrow)
+    with write_atomically(path) as file, ZipFile(file, "w") as archive:
+        for name, array in present.items():
+            narrow = array.astype(np.min_scalar_type(-1 - np.abs(array).max(initial=0)))
+            member = ZipInfo(f"{name}.npy")
+            member.compress_type = ZIP_LZMA if narrow.nbytes < _LZMA_BYTES else ZIP_DEFLATED
+            with archive.open(member, "w", force_zip64=True) as stream:
+                np.save(stream, narrow)

@@ -14,10 +14,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
+from PIL import Image
 
 from seqbench.report.document import one_line
 
 COLUMN_INCHES = 3.4
+_DPI = 300
 INK, SOFT, RULE = "#1c2127", "#5f6873", "#e3e6ea"
 
 # Okabe and Ito's colours, and Paul Tol's muted ones. No 17 colours are distinct to every eye,
@@ -135,8 +137,16 @@ def figure_files(draw: Callable[[], Figure]) -> dict[str, bytes]:
     png, pdf = io.BytesIO(), io.BytesIO()
     with matplotlib.style.context(["default", sns.axes_style("ticks"), _SETTINGS]):
         figure = draw()
-        figure.savefig(png, format="png", dpi=300, metadata={"Software": None})
+        figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 0})
         figure.set_layout_engine(None)  # laying out is most of the work, and is done
         undated = dict.fromkeys(["CreationDate", "Creator", "Producer"])
         figure.savefig(pdf, format="pdf", metadata=undated)
-    return {"png": png.getvalue(), "pdf": pdf.getvalue()}
+    return {"png": _with_palette(png), "pdf": pdf.getvalue()}
+
+
+def _with_palette(png: io.BytesIO) -> bytes:
+    """A chart has few colours, and so takes a third of the room."""
+    small = io.BytesIO()
+    image = Image.open(png).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
+    image.save(small, "png", dpi=(_DPI, _DPI), optimize=True)
+    return small.getvalue()

@@ -43,13 +43,21 @@ def names(ablation: AblationEntry) -> dict[str, str]:
     return {DEFAULT_VARIANT: ablation.model} | {variant: variant for variant in ablation.variants}
 
 
+def has_runs(suite: Suite, ablation: AblationEntry, dataset: str) -> bool:
+    """Whether any variant has finished. The unchanged model alone compares with nothing."""
+    return any(
+        suite.runs(suite.cells(dataset, ablation.model, variant, ablation.seeds))
+        for variant in ablation.variants
+    )
+
+
 def _blocks(suite: Suite, ablation: AblationEntry, dataset: str) -> list[Block]:
     found = {
         (row.variant, row.metric): row
         for row in suite.rows(AblationRow, dataset)
         if (row.ablation, row.model) == (ablation.name, ablation.model)
     }
-    if not found:
+    if not has_runs(suite, ablation, dataset):
         return [NO_RESULTS]
     metrics, name = (
         suite.datasets[dataset].metrics,

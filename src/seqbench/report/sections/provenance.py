@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from seqbench.records import DEFAULT_VARIANT, Cell
+from seqbench.records import DEFAULT_VARIANT, NOT_RUN_YET, Cell
 from seqbench.report.cells import amount, counted
 from seqbench.report.document import Column, Note, Section, Table, Text, Topic
 from seqbench.report.suite import Suite, variant_name
@@ -36,7 +36,7 @@ def warnings(suite: Suite) -> list[str]:
 
 def _irregularities(suite: Suite, cell: Cell) -> Iterator[tuple[str, str]]:
     if cell.status != "finished":
-        yield cell.status, cell.reason or suite.datasets[cell.dataset].absent or "not run yet"
+        yield cell.status, cell.reason or suite.datasets[cell.dataset].absent or NOT_RUN_YET
     elif not cell.rechecked:
         yield "not rechecked", "the data is absent, so the stored runs were not compared with it"
     if suite.is_older(cell):

@@ -66,6 +66,8 @@ def _blocks(suite: Suite, dataset: str) -> Iterator[Block]:
     )
 
     for ablation in (each for each in suite.manifest.ablations if dataset in each.datasets):
+        if not ablations.has_runs(suite, ablation, dataset):
+            continue
         styles = suite.styles[ablation.model].variants(len(ablation.variants))
         lines = [
             _Line(name, style, suite.cells(dataset, ablation.model, variant, ablation.seeds))

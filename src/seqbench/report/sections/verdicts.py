@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from seqbench.records import Cell, ClaimEntry
+from seqbench.records import NOT_RUN_YET, Cell, ClaimEntry
 from seqbench.report.cells import TONES, interval, percent
 from seqbench.report.document import (
     Block,
@@ -80,13 +80,15 @@ def _blocks(suite: Suite, dataset: str) -> Iterator[Block]:
             caption,
             partial(forest, suite.title(dataset), trees),
         )
-    for verdict, note in dict.fromkeys((claim.verdict, claim.note) for claim in claims):
-        if note:
-            yield Note(f"{verdict.capitalize()}: {note}", "warning")
+    for verdict in dict.fromkeys(claim.verdict for claim in claims):
+        notes = dict.fromkeys(claim.note for claim in claims if claim.verdict == verdict)
+        if causes := [note for note in notes if note and not note.endswith(NOT_RUN_YET)]:
+            yield Note(f"{verdict.capitalize()}: {'; '.join(causes)}", "warning")
 
 
 def _row(suite: Suite, claim: ClaimRow, entry: ClaimEntry) -> list[Text]:
-    caveats = chain.from_iterable(map(suite.caveats, _sides(suite, claim)))
+    sides = [] if claim.measured is None else _sides(suite, claim)
+    caveats = chain.from_iterable(map(suite.caveats, sides))
     remarks = dict.fromkeys(filter(None, [entry.label, *caveats]))
     limits = [
         "sign only" if claim.substitute_for and claim.claimed and claim.low is not None else "",
@@ -96,10 +98,15 @@ def _row(suite: Suite, claim: ClaimRow, entry: ClaimEntry) -> list[Text]:
         Text(_statement(suite, claim), ", ".join(remarks)),
         Text(claim.metric),
         Text(claim.verdict, ", ".join(filter(None, limits)), tone=TONES[claim.verdict]),
-        percent(claim.claimed) if claim.claimed else Text("better"),
+        _as_claimed(claim.claimed) if claim.claimed else Text("better"),
         percent(claim.measured),
         interval(claim.low, claim.high),
     ]
+
+
+def _as_claimed(gain: float) -> Text:
+    """With all the digits that the paper gives."""
+    return Text(f"{round(gain * 100, 6):+}%", numbers={"": gain})
 
 
 def _sides(suite: Suite, claim: ClaimRow) -> list[list[Cell]]:
