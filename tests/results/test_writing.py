@@ -172,7 +172,7 @@ def test_verdicts(suite, tmp_path):
         ("ours", "ours/one seed", None): (
             "inconclusive",
             "seeds",
-            "only one finished seed of ours/one seed",
+            "an interval needs 2 finished seeds of each model",
         ),
         ("ours", "ours/broken", None): (
             "inconclusive",

@@ -48,8 +48,8 @@ def _judge(
         limit = interval.limit if outcome == "inconclusive" else None
         bounds = {"low": interval.low, "high": interval.high}
         return found | bounds | {"verdict": outcome, "limited_by": limit}
-    if few := [name for name, sample in samples.items() if not sample.has_enough_seeds]:
-        return found | _inconclusive("seeds", f"only one finished seed of {' and '.join(few)}")
+    if not (model.has_enough_seeds and over.has_enough_seeds):
+        return found | _inconclusive("seeds", "an interval needs 2 finished seeds of each model")
     return found | _inconclusive("test set", "the test set holds a single user or session")
 
 
