@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import seqbench
+from seqbench.report.cells import signed_percent
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,3 +35,19 @@ def test_links_lead_to_a_page_and_a_heading(page):
         headings = re.findall(r"^#+ (.*)", target, re.MULTILINE)
         anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
         assert not anchor or anchor in anchors
+
+
+@pytest.mark.parametrize(
+    ("model", "dataset", "over", "metric"),
+    [
+        ("context_hybrid", "ml-1m-refit", "cosrec", "MAP"),
+        ("sdbdp", "eshop2008", "cohhn", "MRR@20"),
+        ("afgsrec", "delicious", "serec", "MRR@20"),
+    ],
+)
+def test_the_readmes_gains_are_the_published_ones(model, dataset, over, metric):
+    claims = seqbench.load(model, out=ROOT).claims.set_index(["model", "dataset", "over", "metric"])
+    measured = claims["measured"].to_dict()[model, dataset, over, metric]
+    lines = PAGES[0].read_text(encoding="utf-8").splitlines()
+    [row] = [line for line in lines if f"(report/{model}/README.md) |" in line]
+    assert f"| {signed_percent(measured)} |" in row
