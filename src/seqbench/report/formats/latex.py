@@ -42,15 +42,18 @@ def latex_table(table: Table, title: str) -> str:
     header = [
         _heading(column.name, width) for column, width in zip(table.columns, widths, strict=True)
     ]
+    prose_share = _prose_share(table, widths)
+    letters = {"name": "l", "number": "r", "prose": rf"p{{{prose_share:.2f}\linewidth}}"}
+    alignment = "".join(letters[column.kind] for column in table.columns)
     floats = []
-    for page, groups in enumerate(_pages(table, _prose_share(table, widths))):
+    for page, groups in enumerate(_pages(table, prose_share)):
         caption = f"{title}, continued." if page else f"{title}. {table.caption}"
         floats += [
             rf"\begin{{{environment}}}",
             r"\centering" + (r"\scriptsize\setlength\tabcolsep{3pt}" if tight else r"\small"),
             rf"\caption{{{quote(caption)}}}\smallskip",
             *([] if page else [rf"\label{{tab:{table.name}}}"]),
-            rf"\begin{{tabular}}{{{_alignment(table, widths)}}}",
+            rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
             "\n\\midrule\n".join([_row(header), *(_rows(group) for group in groups if group)]),
             r"\bottomrule",
@@ -96,13 +99,6 @@ def _prose_share(table: Table, widths: Sequence[int]) -> float:
     kinds = [column.kind for column in table.columns]
     used = sum(width + 3 for width, kind in zip(widths, kinds, strict=True) if kind != "prose")
     return max(0.9 - used / _PAGE_CHARACTERS, 0.2) / max(kinds.count("prose"), 1)
-
-
-def _alignment(table: Table, widths: Sequence[int]) -> str:
-    prose = rf"p{{{_prose_share(table, widths):.2f}\linewidth}}"
-    return "".join(
-        {"name": "l", "number": "r", "prose": prose}[each.kind] for each in table.columns
-    )
 
 
 def _width(heading: str, cells: Iterable[Text]) -> int:

@@ -52,13 +52,13 @@ def has_runs(suite: Suite, ablation: AblationEntry, dataset: str) -> bool:
 
 
 def _blocks(suite: Suite, ablation: AblationEntry, dataset: str) -> list[Block]:
+    if not has_runs(suite, ablation, dataset):
+        return [NO_RESULTS]
     found = {
         (row.variant, row.metric): row
         for row in suite.rows(AblationRow, dataset)
         if (row.ablation, row.model) == (ablation.name, ablation.model)
     }
-    if not has_runs(suite, ablation, dataset):
-        return [NO_RESULTS]
     metrics, name = (
         suite.datasets[dataset].metrics,
         f"{ablation.kind} {ablation.name} {suite.title(dataset)}",
