@@ -30,4 +30,6 @@ def test_every_figure_and_verdict_follows_from_the_stored_ranks(name, tmp_path):
 
 @published
 def test_every_trial_is_stored(name):
-    assert all(STORE.finished(trial.run_id) for trial in results(name).rows(TrialRow))
+    trials = results(name).rows(TrialRow)
+    assert bool(trials) == (name == "sdbdp")
+    assert all(STORE.finished(trial.run_id) for trial in trials)
