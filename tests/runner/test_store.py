@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seqbench.errors import InputError
-from seqbench.records import Measurements, Provenance, Ranks, RunRecord, RunSettings
+from seqbench.records import Epoch, Measurements, Provenance, Ranks, RunRecord, RunSettings
 from seqbench.runner.store import Store
 
 RECORD = RunRecord(
@@ -19,8 +19,8 @@ RECORD = RunRecord(
     code_hash="code",
     provenance=Provenance(commit=None, versions={}, hardware="test"),
     measurements=Measurements(
-        epochs=[],
-        best_epoch=0,
+        epochs=[Epoch(number=1, loss=float("inf"), lr=0.1, seconds=2, valid={"MAP": 1 / 3})],
+        best_epoch=1,
         setup_seconds=1,
         eval_seconds=1,
         parameters=0,

@@ -1,8 +1,10 @@
 """Finished runs on disk, under `results/runs/`. Reading them needs no torch."""
 
+import io
+import json
 import lzma
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
@@ -11,13 +13,15 @@ from zipfile import ZIP_DEFLATED, ZIP_LZMA, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 
+from seqbench.data.dataset import Ints
 from seqbench.errors import InputError
 from seqbench.files import write_atomically
-from seqbench.records import DatasetRecord, QueryFacts, Ranks, Record, RunRecord
+from seqbench.records import DatasetRecord, QueryFacts, Ranks, RunRecord
 
 Arrays = TypeVar("Arrays", Ranks, QueryFacts)
 
 _LZMA_BYTES = 1 << 20  # it saves an eighth on ranks, but is too slow for large arrays
+_EPOCHS = "epochs.json"  # most of a record, and a fifth of the size inside the npz file
 
 
 class UnreadableError(InputError):
@@ -33,7 +37,11 @@ class Store:
 
     def run(self, run_id: str) -> RunRecord:
         with _reading(self.root / f"{run_id}.json") as path:
-            return RunRecord.model_validate_json(path.read_bytes())
+            record = json.loads(path.read_bytes())
+            if record["measurements"]:
+                with _reading(path.with_suffix(".npz")) as arrays, ZipFile(arrays) as archive:
+                    record["measurements"] |= json.loads(archive.read(_EPOCHS))
+            return RunRecord.model_validate(record)
 
     def ranks(self, run_id: str) -> Ranks:
         return _read_arrays(Ranks, self.root / f"{run_id}.npz")
@@ -60,15 +68,18 @@ class Store:
         return record if record and record.measurements else None
 
     def save_run(self, record: RunRecord, ranks: Ranks | None) -> None:
-        if ranks:
-            _write_arrays(ranks, self.root / f"{record.run_id}.npz")
-        _write_record(record, self.root / f"{record.run_id}.json")
+        if ranks and record.measurements:
+            epochs = record.measurements.model_dump_json(include={"epochs"}).encode()
+            _write_archive(
+                _npy_files(ranks) | {_EPOCHS: epochs}, self.root / f"{record.run_id}.npz"
+            )
+        text = record.model_dump_json(exclude={"measurements": {"epochs"}})
+        _write_line(text, self.root / f"{record.run_id}.json")
 
     def save_dataset(self, record: DatasetRecord, facts: QueryFacts, card_fingerprint: str) -> None:
-        _write_arrays(facts, self._datasets / f"{record.checksum}.npz")
-        _write_record(record, self._datasets / f"{record.checksum}.json")
-        with write_atomically(self._datasets / f"{card_fingerprint}.card") as file:
-            file.write(f"{record.checksum}\n".encode())
+        _write_archive(_npy_files(facts), self._datasets / f"{record.checksum}.npz")
+        _write_line(record.model_dump_json(), self._datasets / f"{record.checksum}.json")
+        _write_line(record.checksum, self._datasets / f"{card_fingerprint}.card")
 
     def last_checksum(self, card_fingerprint: str) -> str | None:
         """The data that a card last gave here, if it is stored whole."""
@@ -85,15 +96,15 @@ def _reading(path: Path) -> Iterator[Path]:
         yield path
     except OSError as error:
         raise UnreadableError(f"{path}: {error.strerror}; `seqbench run` restores it") from None
-    except (ValueError, TypeError, EOFError, BadZipFile, zlib.error, lzma.LZMAError):
+    except (ValueError, TypeError, KeyError, EOFError, BadZipFile, zlib.error, lzma.LZMAError):
         raise UnreadableError(
             f"{path}: damaged, or from a later release; `seqbench run` restores it"
         ) from None
 
 
-def _write_record(record: Record, path: Path) -> None:
+def _write_line(text: str, path: Path) -> None:
     with write_atomically(path) as file:
-        file.write(f"{record.model_dump_json()}\n".encode())
+        file.write(f"{text}\n".encode())
 
 
 def _read_arrays(kind: type[Arrays], path: Path) -> Arrays:
@@ -105,12 +116,18 @@ def _read_arrays(kind: type[Arrays], path: Path) -> Arrays:
         return kind(**arrays)
 
 
-def _write_arrays(arrays: Ranks | QueryFacts, path: Path) -> None:
-    present = {name: array for name, array in vars(arrays).items() if array is not None}
+def _npy_files(arrays: Ranks | QueryFacts) -> dict[str, bytes]:
+    return {f"{name}.npy": _npy(array) for name, array in vars(arrays).items() if array is not None}
+
+
+def _npy(array: Ints) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, array.astype(np.min_scalar_type(-1 - np.abs(array).max(initial=0))))
+    return stream.getvalue()
+
+
+def _write_archive(files: Mapping[str, bytes], path: Path) -> None:
     with write_atomically(path) as file, ZipFile(file, "w") as archive:
-        for name, array in present.items():
-            narrow = array.astype(np.min_scalar_type(-1 - np.abs(array).max(initial=0)))
-            member = ZipInfo(f"{name}.npy")
-            member.compress_type = ZIP_LZMA if narrow.nbytes < _LZMA_BYTES else ZIP_DEFLATED
-            with archive.open(member, "w", force_zip64=True) as stream:
-                np.save(stream, narrow)
+        for name, content in files.items():
+            method = ZIP_LZMA if len(content) < _LZMA_BYTES else ZIP_DEFLATED
+            archive.writestr(ZipInfo(name), content, method)
