@@ -65,6 +65,13 @@ def test_only_a_significant_gain_is_starred(sections):
     assert [row[1].endswith("*") for row in lines(table)[-2:]] == [True, False]
 
 
+@pytest.mark.parametrize(("skills", "plots"), [({8: 1}, 0), ({8: 1, 16: 1.2}, 1)])
+def test_a_sweeps_curve_needs_two_points(sections, small, skills, plots):
+    small.add_sweep("width", "ours", "dim", skills)
+    section = sections(small)["Sensitivity"]
+    assert (len(blocks(section, Table)), len(blocks(section, Plot))) == (1, plots)
+
+
 def test_devices_never_share_a_cost_table(sections, small):
     tables = blocks(sections(small)["Cost"], Table)
     found = {"cuda" in table.caption: [row[0].text for row in table.rows] for table in tables}

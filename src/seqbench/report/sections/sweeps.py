@@ -65,6 +65,8 @@ def _blocks(suite: Suite, sweep: SweepEntry, dataset: str) -> list[Block]:
         [Column(sweep.param), *score_columns(metrics)],
         [podium(rows, range(1, len(metrics) + 1))],
     )
+    if len({variant for variant, _ in found}) < 2:
+        return [table]
     curves = {
         metric: _band([found.get((each, metric)) for each in variants], suite.styles[sweep.model])
         for metric in metrics
