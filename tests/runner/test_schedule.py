@@ -1,15 +1,16 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from seqbench.records import Measurements
+from seqbench.records import Epoch, Measurements
 from seqbench.runner.pipeline import plan_suite
 from seqbench.runner.schedule import Schedule
 
 
-def taking(seconds):
+def taking(seconds, epochs=0):
     return Measurements(
-        epochs=[],
+        epochs=[Epoch(number=1, loss=1, lr=1, seconds=0, valid={}, test={})] * epochs,
         best_epoch=0,
         setup_seconds=seconds,
         eval_seconds=0,
@@ -42,3 +43,16 @@ def test_a_running_job_s_pace_replaces_the_guess_but_not_a_measurement(project):
         schedule.watch(job, 0.5, now=100)
         schedule.watch(job, 0.6, now=109)
     assert schedule.advance(timed, 1) == pytest.approx(30 / (30 + 90))
+
+
+@pytest.mark.parametrize(
+    ("patience", "shares"), [(3, [0.5, 0.95, 0.98]), (0, [0.1, 0.4, 0.98])], ids=["early", "never"]
+)
+def test_a_run_is_expected_to_stop_where_the_last_of_its_kind_did(project, patience, shares):
+    plan = plan_suite(project.suite(models=["narm"], seeds=[0]), Path())
+    [job] = plan.jobs.values()
+    job = replace(job, config=job.config | {"epochs": 100, "patience": patience})
+    schedule = Schedule([job], plan.datasets, known=[])
+    assert schedule.share_of_run(job, 0.1) == 0.1
+    schedule.learn(job, taking(30, epochs=20))
+    assert [schedule.share_of_run(job, done) for done in (0.1, 0.4, 0.98)] == pytest.approx(shares)

@@ -55,6 +55,7 @@ class Display:
                 self._starts[run_id] = now
             if share:
                 self.schedule.watch(job, share, now)
+            share = self.schedule.share_of_run(job, share)
             left = _time_left(self._starts[run_id], share)
             self._bars.update(self._running[run_id], completed=share, left=left)
             overall = self._refresh(self.schedule.advance(job, share))

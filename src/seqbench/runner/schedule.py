@@ -14,6 +14,8 @@ from seqbench.runner.resources import training_events
 _SECONDS_PER_EVENT = 1e-4
 _EPOCHS_OF_COUNTING = 0.1
 
+_NEARLY_DONE = 0.95
+
 
 @dataclass
 class _Kind:
@@ -22,6 +24,8 @@ class _Kind:
     epoch_seconds: float = 0
     tried: bool = False
     timed: bool = False
+    stops_at: float = 1
+    """The share of its configured epochs after which a timed run stopped early."""
     waiting: deque[Job] = field(default_factory=deque)
     """Longest first."""
     epochs: float = 0
@@ -75,6 +79,11 @@ class Schedule:
         if share > start and not (kind := self._kind(job)).timed:
             kind.epoch_seconds = (now - started) / (share - start) / _epochs(job.config)
 
+    def share_of_run(self, job: Job, share_of_epochs: float) -> float:
+        """A run that can stop early is expected to stop where the last of its kind did."""
+        stops_at = self._kind(job).stops_at if job.config.get("patience") else 1
+        return max(share_of_epochs, min(share_of_epochs / stops_at, _NEARLY_DONE))
+
     def advance(self, job: Job, share: float) -> float:
         """Note that `share` of a job is done, and return the share of all the work."""
         with self._lock:
@@ -99,3 +108,5 @@ def _learn(kind: _Kind, config: Mapping[str, object], measured: Measurements) ->
     seconds = measured.setup_seconds + training + measured.eval_seconds
     kind.epoch_seconds = seconds / _epochs(config)
     kind.tried = kind.timed = True
+    if config.get("patience") and measured.epochs:
+        kind.stops_at = len(measured.epochs) / _epochs(config)
