@@ -4,7 +4,8 @@ import io
 import pytest
 from tests.results.made_up import Suite, whole_suite
 
-from seqbench.report.document import Plot, Table
+from seqbench.records import Epoch
+from seqbench.report.document import Note, Plot, Table
 from seqbench.report.figures.style import figure_files, model_styles
 from seqbench.report.formats.numbers import csv_table
 from seqbench.results.folder import ResultsFolder
@@ -169,3 +170,25 @@ def test_an_unfinished_ablation_gets_no_figure_and_its_claim_keeps_the_papers_di
     assert [plot.name for plot in blocks(found["Training"], Plot)] == ["training shop"]
     [table] = found["Verdicts"].topics[0].blocks
     assert lines(table) == [["ours > worse", "HR@20", "not run", "+2.45%", "–", "–"]]
+
+
+@pytest.mark.parametrize(
+    ("percents", "cut_off"),
+    [
+        ([1, 2, 3], True),
+        ([1, 3, 2], False),
+        ([1, 2, 3, 4, 5, 5, 5, 5, 5, 5], False),
+        ([1, 9, 1, 2, 3, 4, 5, 6, 8, 7], True),  # a lucky second epoch
+        ([1, 9, 8, 2, 3, 4, 5, 6, 8, 7], False),
+    ],
+)
+def test_a_model_that_was_stopped_while_improving_is_named(sections, percents, cut_off):
+    suite = Suite(ROLES)
+    suite.add_dataset("shop", queries=4, metrics=["HR@20"])
+    epochs = [
+        Epoch(number=number, loss=1, lr=1, seconds=1, valid={"HR@20": percent / 100}, test={})
+        for number, percent in enumerate(percents, 1)
+    ]
+    suite.add_run("narm", 0, [1, 2, 3, 4], epochs=epochs)
+    notes = blocks(sections(suite)["Training"], Note)
+    assert [note.text.rpartition(": ")[2] for note in notes] == ["narm."] * cut_off

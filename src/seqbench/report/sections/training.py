@@ -19,6 +19,10 @@ _INTRODUCTION = (
     "Lines are means over the seeds that reached an epoch, and bands span those seeds. Models have "
     "different losses, so compare their shapes only. Learning rates are those at mid-epoch."
 )
+_CUT_OFF = (
+    "In at least one seed, validation was best in the last epoch or over the last fifth of the "
+    "epochs, so more of them may help"
+)
 
 Curves = dict[tuple[str, str, int, str], dict[int, float]]
 """By model, variant, seed and metric: each epoch's value."""
@@ -52,10 +56,7 @@ def _blocks(suite: Suite, dataset: str) -> Iterator[Block]:
     ]
     metric = suite.datasets[dataset].metrics[0]
     if improving := [line.name for line in models if _ends_at_best(curves, line, metric)]:
-        cut_off = (
-            "Validation peaked at the last epoch, in at least one seed, so more epochs may help"
-        )
-        yield Note(f"{cut_off}: {', '.join(improving)}.", "warning")
+        yield Note(f"{_CUT_OFF}: {', '.join(improving)}.", "warning")
     yield from _plot(
         suite,
         dataset,
@@ -118,6 +119,14 @@ def _band(curves: Curves, line: _Line, metric: str) -> Band | None:
 
 
 def _ends_at_best(curves: Curves, line: _Line, metric: str) -> bool:
+    """One lucky epoch can use up the patience of a model whose curve still climbs."""
     return any(
-        max(seed, key=seed.__getitem__) == max(seed) for seed in _seeds(curves, line, metric)
+        _peaks_last(list(seed.values()), width)
+        for seed in _seeds(curves, line, metric)
+        for width in (1, max(1, len(seed) // 5))
     )
+
+
+def _peaks_last(scores: list[float], width: int) -> bool:
+    sums = [math.fsum(scores[start : start + width]) for start in range(len(scores) - width + 1)]
+    return sums.index(max(sums)) == len(sums) - 1
