@@ -7,6 +7,7 @@ import torch
 from seqbench.contract import toy
 from seqbench.evaluation.ranking import Ranker
 from seqbench.model import NeuralModel
+from seqbench.nn.pair_grid import PairGridConfig
 from seqbench.runner.registry import builtin_models, load_model
 from seqbench.training.machine import tuned_process
 from seqbench.training.run import build_model
@@ -39,7 +40,11 @@ def first_step(model):
 
 @pytest.mark.parametrize("name", NEURAL)
 def test_loss_and_gradient_are_the_cpus(name):
-    (loss, gradient), (gpu_loss, gpu_gradient) = map(first_step, on_both(name, toy.toy_dataset(12)))
+    models = on_both(name, toy.toy_dataset(12))
+    if isinstance(models[0].config, PairGridConfig):
+        # In float32 a CPU's batch norm is off by 6e-5, which flips a few of a million ReLUs.
+        models = [model.double() for model in models]
+    (loss, gradient), (gpu_loss, gpu_gradient) = map(first_step, models)
     assert gpu_loss == pytest.approx(loss, rel=1e-4)
     assert (gpu_gradient - gradient).norm() < 1e-3 * gradient.norm()
 
