@@ -79,7 +79,7 @@ def test_metrics_come_from_the_ranks(tmp_path):
 
 def test_epochs_give_timing_curves_and_inflation(tmp_path):
     suite = Suite(ROLES)
-    suite.add_dataset("shop", queries=2, metrics=["HR@20"])
+    suite.add_dataset("shop", queries=2, metrics=["HR@20", "MAP"])
     epochs = [
         Epoch(
             number=1, loss=2, lr=0.1, seconds=3, valid={"HR@20": 0.4, "MAP": 1}, test={"HR@20": 0.5}

@@ -54,10 +54,11 @@ def timing_rows(data: DatasetRuns) -> Iterator[TimingRow]:
 
 
 def curve_rows(data: DatasetRuns) -> Iterator[CurveRow]:
+    picking = data.metrics[0]
     for run in data.all:
         key = run.key | {"seed": run.cell.seed}
         for epoch in run.measured.epochs:
-            valid = {name: epoch.valid[name] for name in data.metrics if name in epoch.valid}
+            valid = {picking: epoch.valid[picking]} if picking in epoch.valid else {}
             for metric, value in ({"loss": epoch.loss, "lr": epoch.lr} | valid).items():
                 yield CurveRow(**key, epoch=epoch.number, metric=metric, value=value)
 

@@ -55,7 +55,7 @@ class CurveRow(VariantRow):
     seed: int
     epoch: int
     metric: str
-    """"loss", "lr", or a metric on validation."""
+    """"loss", "lr", or the validation metric that picks the epoch."""
     value: float | None
     """None for a loss that is not a number."""
 
