@@ -45,9 +45,10 @@ def test_links_lead_to_a_page_and_a_heading(page):
         ("afgsrec", "delicious", "serec", "MRR@20"),
     ],
 )
-def test_the_readmes_gains_are_the_published_ones(model, dataset, over, metric):
+def test_the_readmes_gains_and_verdicts_are_the_published_ones(model, dataset, over, metric):
     claims = seqbench.load(model, out=ROOT).claims.set_index(["model", "dataset", "over", "metric"])
-    measured = claims["measured"].to_dict()[model, dataset, over, metric]
+    claim = claims.sort_index().loc[model, dataset, over, metric]
     lines = PAGES[0].read_text(encoding="utf-8").splitlines()
     [row] = [line for line in lines if f"(report/{model}/README.md) |" in line]
-    assert f"| {signed_percent(measured)} |" in row
+    assert f"| {signed_percent(claim.measured)} |" in row
+    assert row.endswith(f"| {claim.verdict} |")
