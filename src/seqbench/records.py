@@ -1,8 +1,9 @@
 """What is stored of a run, a dataset and a suite. Reading these needs no torch."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from seqbench.data.dataset import Ints
@@ -65,8 +66,15 @@ class Ranks:
 
     test: Ints
     valid: Ints | None
+    """Only for means: once stored, the queries may be in another order."""
     top_items: Ints | None = None
     """Test queries × `RunSettings.top_k`, best first; -1 where the candidates run out."""
+
+    def compact(self, valid_queries: int) -> Self:
+        """Sort validation where each query has one target: the same means in far fewer bytes."""
+        if self.valid is None or len(self.valid) != valid_queries:
+            return self
+        return replace(self, valid=np.sort(self.valid))
 
 
 class Provenance(Record):

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seqbench.data.dataset import Ragged
 from seqbench.errors import InputError
+from seqbench.evaluation.metrics import USUAL, RankedTargets
 from seqbench.records import Epoch, Measurements, Provenance, Ranks, RunRecord, RunSettings
 from seqbench.runner.store import Store
 
@@ -40,6 +42,24 @@ def test_ranks_come_back_whatever_their_size(tmp_path_factory, values):
     ranks = store.ranks(RECORD.run_id)
     assert (ranks.test.tolist(), ranks.valid, ranks.top_items.tolist()) == (values, None, [values])
     assert ranks.test.dtype == np.int64
+
+
+@given(st.lists(st.lists(st.integers(1, 30), min_size=1, max_size=2, unique=True), min_size=1))
+def test_compact_ranks_give_the_same_means_and_keep_the_test_order(queries):
+    values, lengths = np.concatenate(queries), np.array([len(each) for each in queries])
+    compact = Ranks(values, values).compact(len(queries))
+    before, after = (
+        RankedTargets(Ragged.of_lengths(ranks, lengths)).means(USUAL)
+        for ranks in (values, compact.valid)
+    )
+    assert after == pytest.approx(before)
+    assert compact.test.tolist() == [rank for each in queries for rank in each]
+
+
+def test_only_validation_with_one_target_a_query_is_sorted():
+    ranks = Ranks(np.array([3, 1, 2]), np.array([9, 4, 7]))
+    assert ranks.compact(valid_queries=3).valid.tolist() == [4, 7, 9]
+    assert ranks.compact(valid_queries=2).valid.tolist() == [9, 4, 7]
 
 
 @pytest.mark.parametrize("suffix", ["json", "npz"])

@@ -30,10 +30,11 @@ def attempt(request: Request, on_progress: Callable[[float], None]) -> Outcome:
             raise InputError("the worker's code is not the code that this command started with")
         model = _import_once(source)
         device = resolve_device(request.device)
+        dataset = joblib.load(request.dataset, mmap_mode="c")
         measurements, ranks = train_and_rank(
             model,
             model.Config.model_validate(job.config),
-            joblib.load(request.dataset, mmap_mode="c"),
+            dataset,
             job.settings,
             device=device,
             checkpoint=request.checkpoint,
@@ -41,7 +42,7 @@ def attempt(request: Request, on_progress: Callable[[float], None]) -> Outcome:
         )
         if device != "cpu":
             torch.cuda.empty_cache()  # other workers share the card
-        return Outcome(measurements, ranks, provenance(device))
+        return Outcome(measurements, ranks.compact(len(dataset.valid or ())), provenance(device))
     except InputError as error:
         return Outcome(provenance=provenance(), error=str(error), resumable=True)
     except Exception as error:
